@@ -170,11 +170,7 @@ def guesses(dataset: str, seed: int) -> Iterator[Job]:
     """Read the other way what the paper's lost formulas leave open."""
     job = _paper_job("guesses", dataset, "LMaFitDMF", "unbalanced", seed)
     yield replace(job, balanced=False)
-    # On MovieLens 1M this penalty only harms LMaFit+DMF. On Jester the
-    # paper's margin is over DMF1.
-    on_large = {"ml-1m": [], "jester-3": ["DMF1"]}
-    rivals = on_large.get(dataset, ["DMF1", "DMF2"])
-    for method in ["LMaFitDMF", *rivals]:
+    for method in ("LMaFitDMF", "DMF1", "DMF2"):  # it falls on the rivals too
         job = _paper_job("guesses", dataset, method, "beside the mean", seed)
         yield replace(job, penalty_beside="mean")
 

@@ -49,12 +49,11 @@ def test_study_rows_can_be_recomputed(study, method, variant):
         assert fresh[column] == pytest.approx(row[column], abs=TOLERANCE)
 
 
-def test_every_run_that_the_book_shows_is_recorded():
+def test_every_planned_run_is_recorded_and_timed():
     studies = {key[0] for key in JOBS}
     done = pd.concat(records(study, study_runs.KEY) for study in studies)
-    assert set(done.index) <= set(JOBS)
-    missing = {key[:2] for key in set(JOBS) - set(done.index)}
-    assert missing <= {("sweeps", "ml-1m")}  # as chapter 10 says
+    assert sorted(done.index) == sorted(JOBS)
+    assert (done[["epoch_seconds", "total_seconds"]] > 0).all(axis=None)
 
 
 @pytest.mark.parametrize(("method", "target"), FIVE_FOLD_TARGETS.items())

@@ -27,6 +27,7 @@ DATA_SETS = {
     "ml-100k": "MovieLens 100K",
     "sushi": "Sushi",
     "jester-3": "Jester",
+    "ml-1m": "MovieLens 1M",
 }
 MEASURES = {
     "train_rmse": "training RMSE",
@@ -169,11 +170,9 @@ def sweep_runs() -> pd.DataFrame:
     sizes = sizes.map("n_factors={0[n_factors]} width={0[width]}".format)
     variants: list[Any] = ["optimizer=adam", "activation=relu", "depth=1"]
     variants.append(shared["dataset"].map(sizes))
-    others = ru.load_results("sweeps_curves")
-    others = others.query("seed == 0")
+    others = ru.load_results("sweeps_curves").query("seed == 0")
     copies = (shared.assign(variant=variant) for variant in variants)
-    runs = pd.concat([others, *copies], ignore_index=True)
-    return runs[runs["dataset"].isin(DATA_SETS)]
+    return pd.concat([others, *copies], ignore_index=True)
 
 
 def named(runs: pd.DataFrame) -> pd.DataFrame:
